@@ -1,0 +1,95 @@
+"""The integrator inside `solve`: a ninth-order Adams method in the interaction picture.
+
+The amplitudes a = exp(iλt)ψ̂ change only through the nonlinear term. Each step fits a polynomial
+to their last few slopes and integrates it, so it costs one evaluation where RK4 costs four, and
+the same polynomial gives the solution between steps.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.polynomial import polynomial
+from torch import Tensor
+
+from .limits import require_memory
+from .nonlinear import Nonlinearity, nonlinear_term
+from .steppers import rk4_change
+from .torus import Torus
+
+ORDER = 9
+
+
+def _antiderivatives(ages: range) -> np.ndarray:
+    """Column j: the integral from 0 of the Lagrange polynomial for the slope j steps ago."""
+    table = np.zeros((ORDER + 1, ORDER))
+    for j in ages:
+        others = [i for i in ages if i != j]
+        lagrange = polynomial.polyfromroots(np.negative(others)) / math.prod(i - j for i in others)
+        table[: len(ages) + 1, j] = polynomial.polyint(lagrange)
+    return table
+
+
+_INTEGRAL = _antiderivatives(range(ORDER))
+# Adams–Bashforth predicts the next value. Once its slope is known, Adams–Moulton corrects it.
+_PREDICT = polynomial.polyval(1, _antiderivatives(range(ORDER - 1)))
+_CORRECT = np.roll(-_PREDICT, 1) - polynomial.polyval(-1, _INTEGRAL)
+
+
+class Adams:
+    """A run with step `h` from the coefficients `psi_hat`, shaped [samples, *grid], at `start`."""
+
+    def __init__(
+        self, psi_hat: Tensor, torus: Torus, h: float, nonlinearity: Nonlinearity, start: float = 0
+    ) -> None:
+        require_memory("the working grid", (ORDER + 12) * psi_hat.nbytes, psi_hat.device)
+        self.h, self.start, self.steps = h, start, 0
+        self.lam = torus.eigenvalues_for(psi_hat)
+        self.term = partial(nonlinear_term, ndim=torus.ndim, nonlinearity=nonlinearity)
+
+        # The slope of step n is in row n % ORDER. RK4, run backwards, supplies the first few.
+        self.slopes = psi_hat.new_empty(ORDER, *psi_hat.shape)
+        drift = torch.expm1(0.5j * h * self.lam).to(psi_hat.dtype)
+        past = psi_hat
+        for age in range(ORDER):
+            if age:
+                past = past + rk4_change(past, -h, drift, self.term)
+            self.slopes[-age] = -1j * self._phase(age * h).to(past.dtype) * self.term(past)
+
+        self.history = torch.view_as_real(self.slopes).view(ORDER, -1).T
+        self.predicted = (psi_hat - self._integrate(_CORRECT)).contiguous()
+        self.weights = [self._arrange(_CORRECT + _PREDICT, n) for n in range(ORDER)]
+        self.turn = self._phase(h)
+
+    def at(self, t: float) -> Tensor:
+        """Advance as far as needed and return the Fourier coefficients at time `t`."""
+        position = (t - self.start) / self.h
+        amplitudes = torch.view_as_real(self.predicted).view(-1)
+        forth = self._phase(self.steps * self.h)
+        back, unturn, dtype = -1j * forth.conj(), self.turn.conj_physical(), self.predicted.dtype
+        while self.steps < position:
+            amplitudes.addmv_(self.history, self.weights[self.steps % ORDER])
+            self.steps += 1
+            forth *= self.turn
+            back *= unturn
+            term = self.term(forth.to(dtype) * self.predicted)
+            torch.mul(term, back.to(dtype), out=self.slopes[self.steps % ORDER])
+        weights = _CORRECT + polynomial.polyval(position - self.steps, _INTEGRAL)
+        return self._phase(t - self.start).to(dtype) * (self.predicted + self._integrate(weights))
+
+    def correction(self) -> Tensor:
+        """The corrector minus the predictor at the latest step: an estimate of its error."""
+        return self._integrate(_CORRECT)
+
+    def _phase(self, t: float) -> Tensor:
+        angle = -t * self.lam
+        return torch.complex(angle.cos(), angle.sin())
+
+    def _arrange(self, weights: np.ndarray, step: int) -> Tensor:
+        """Reorder weights from newest-first to the rows of `slopes`."""
+        return self.history.new_tensor(self.h * weights[(step - np.arange(ORDER)) % ORDER])
+
+    def _integrate(self, weights: np.ndarray) -> Tensor:
+        total = self.history @ self._arrange(weights, self.steps)
+        return torch.view_as_complex(total.view(*self.slopes.shape[1:], 2))

@@ -1,0 +1,1 @@
+"""The commands that make the shipped weights and the recorded results."""

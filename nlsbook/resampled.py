@@ -1,0 +1,33 @@
+"""Run a network on the grid where it was trained, whatever the grid of its input."""
+
+from torch import Tensor, nn
+
+from .fields import Field, Shape, as_field, as_shape, resample
+from .torus import Torus
+
+
+class Resampled(nn.Module):
+    """A step that resamples its input to the grid `n`, applies `network`, and resamples back.
+
+    Modes that the grid cannot hold are dropped. The network moves to its input's device.
+    """
+
+    def __init__(self, network: nn.Module, n: Shape) -> None:
+        super().__init__()
+        self.network, self.grid = network, as_shape(n)
+        self.dt = network.dt
+
+    def standardise(self, mean: Tensor, std: Tensor) -> None:
+        """Pass the statistics of the training data on to the network."""
+        if callable(adopt := getattr(self.network, "standardise", None)):
+            adopt(mean, std)
+
+    def forward(self, psi: Field, torus: Torus) -> Tensor:
+        psi = as_field(psi, len(self.grid))
+        if next(self.parameters()).device != psi.device:
+            self.to(psi.device)
+        later = self.network(resample(psi, self.grid), torus)
+        return resample(later, psi.shape[-len(self.grid) :])
+
+    def extra_repr(self) -> str:
+        return f"grid={self.grid}"

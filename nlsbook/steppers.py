@@ -1,0 +1,102 @@
+"""Fixed-step methods. They do as they are told, and check nothing about the answer.
+
+Both add a small change to the field in place of rebuilding it. Rounding errors then scale with
+the change, so they do not pile up as the step shrinks, even in single precision.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .fields import Field, as_field, coefficients, density, from_coefficients
+from .limits import require_choice, require_integer, require_positive
+from .nonlinear import DEALIASING, Nonlinearity, cubic, nonlinear_term
+from .torus import Torus, require_torus
+
+
+def rk4_change(u: Tensor, h: float, drift: Tensor, term: Callable[[Tensor], Tensor]) -> Tensor:
+    """The change in u over one integrating-factor RK4 step of u' = −iλu − i term(u).
+
+    `drift` is exp(−iλh/2) − 1, the relative change under half a step of the linear flow.
+    """
+    half, c = 1 + drift, -1j * h
+    middle = half * u
+    k1 = half * term(u)
+    k2 = term(middle.add(k1, alpha=c / 2))
+    k3 = term(middle.add(k2, alpha=c / 2))
+    k4 = term(half * middle.add(k3, alpha=c))
+    slope = torch.addcmul(k4, half, k1.add(k2 + k3, alpha=2))
+    return (drift * (2 + drift) * u).add(slope, alpha=c / 6)
+
+
+@dataclass(frozen=True)
+class Stepper:
+    dt: float
+    substeps: int = 1
+    dealias: str = "none"
+    nonlinearity: Nonlinearity = cubic
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dt", require_positive("dt", self.dt))
+        require_integer("substeps", self.substeps)
+        require_choice("dealias", self.dealias, DEALIASING)
+
+    def __call__(self, psi: Field, torus: Torus) -> Tensor:
+        require_torus(torus)
+        psi = as_field(psi, torus.ndim)
+        h = self.dt / self.substeps
+        drift = torch.expm1(-0.5j * h * torus.eigenvalues_for(psi)).to(psi.dtype)
+        start = coefficients(psi, ndim=torus.ndim)
+        change = self._change(start, h, drift, torus.ndim)
+        for _ in range(self.substeps - 1):
+            change = change + self._change(start + change, h, drift, torus.ndim)
+        return psi + from_coefficients(change, ndim=torus.ndim)
+
+    def _term(self, ndim: int) -> Callable[[Tensor], Tensor]:
+        return lambda u: nonlinear_term(u, ndim, self.nonlinearity, self.dealias)
+
+    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
+        raise NotImplementedError
+
+
+class IFRK4(Stepper):
+    """The integrating-factor Runge–Kutta method of order four: ``step(psi, torus) -> psi``.
+
+    Parameters
+    ----------
+    dt
+        The interval that one call advances.
+    substeps
+        The number of equal steps into which the interval is divided.
+    dealias
+        ``"none"`` multiplies on the field's grid. ``"two-thirds"`` restricts the nonlinear term
+        and its argument to wavenumbers below n/3. ``"exact"`` multiplies on a doubled grid,
+        which removes all aliasing from a cubic term.
+    nonlinearity
+        The real potential V as a function of the density ρ, the squared modulus of ψ, in
+        i ∂ψ/∂t + Δψ = V(ρ)ψ. The default is V(ρ) = ρ.
+    """
+
+    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
+        return rk4_change(u, h, drift, self._term(ndim))
+
+
+class Strang(Stepper):
+    """Strang splitting, of order two: ``step(psi, torus) -> psi``. Parameters as for `IFRK4`.
+
+    Without dealiasing, both sub-flows are exact and mass is conserved. A dealiased nonlinear
+    sub-flow has no closed form, and takes one RK4 step.
+    """
+
+    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
+        change = drift * u
+        if self.dealias == "none":
+            psi = from_coefficients(u + change, ndim=ndim)
+            angle = h * self.nonlinearity(density(psi))
+            turn = torch.complex(-2 * torch.sin(angle / 2) ** 2, -torch.sin(angle))  # e^(−iθ) − 1
+            change = change + coefficients(turn * psi, ndim=ndim)
+        else:
+            change = change + rk4_change(u + change, h, u.new_zeros(()), self._term(ndim))
+        return torch.addcmul(change, drift, u + change)

@@ -1,5 +1,9 @@
 """The cubic nonlinear Schrödinger equation on tori: a spectral solver and neural operators."""
 
+from importlib import import_module
+from types import ModuleType
+
+from .checks import check, feedback
 from .data import Trajectories
 from .fields import (
     coefficients,
@@ -13,6 +17,7 @@ from .fields import (
 )
 from .fno import FNO
 from .initial import DT, T_F, random_phase
+from .interactive import slider
 from .norms import (
     energy,
     mass,
@@ -31,3 +36,50 @@ from .torus import Torus
 from .training import one_step_error, train
 
 __version__ = "0.1.0"
+__all__ = [
+    "DT",
+    "FNO",
+    "IFRK4",
+    "T_F",
+    "Resampled",
+    "SolveError",
+    "Strang",
+    "Torus",
+    "Trajectories",
+    "check",
+    "coefficients",
+    "default_device",
+    "energy",
+    "feedback",
+    "from_coefficients",
+    "grid",
+    "integrate",
+    "littlewood_paley",
+    "load",
+    "mass",
+    "momentum",
+    "one_step_error",
+    "plots",
+    "power_spectrum",
+    "pretrained",
+    "project",
+    "random_phase",
+    "recorded",
+    "relative_error",
+    "resample",
+    "rollout",
+    "rollout_error",
+    "save",
+    "shell_spectrum",
+    "slider",
+    "sobolev_norm",
+    "solve",
+    "train",
+    "wavenumbers",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "plots":  # loaded on first use, since Matplotlib is slow to import
+        return import_module(".plots", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

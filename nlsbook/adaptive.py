@@ -90,7 +90,7 @@ def _fast_size(least: float) -> int:
 def _first_guess(
     psi_hat: Tensor, torus: Torus, targets: Targets, nonlinearity: Nonlinearity
 ) -> tuple[list[int], float]:
-    """A grid that holds the data and the cube of their bulk, and a step that errs on the long side."""
+    """A grid that holds the data and the cube of their bulk, and a generous step."""
     power = density(psi_hat)
     grid, frequency = [], 1.0
     for axis, weight in enumerate(torus.weights.reshape(-1, torus.ndim).amax(0).tolist(), start=1):

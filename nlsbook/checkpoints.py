@@ -28,7 +28,9 @@ def resume_run(
     if not Path(path).exists():
         return
     tensors, header = read_tensors(path, "checkpoint")
-    changed = [key for key, value in json.loads(json.dumps(run)).items() if header["run"].get(key) != value]
+    changed = [
+        key for key, value in json.loads(json.dumps(run)).items() if header["run"].get(key) != value
+    ]
     if changed:
         raise ValueError(
             f"{path} belongs to a run with different {', '.join(changed)}. "

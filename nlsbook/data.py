@@ -37,7 +37,10 @@ class Trajectories:
 
     def moments(self) -> tuple[Tensor, Tensor]:
         """The mean and standard deviation of (Re ψ, Im ψ). A constant part is given spread 1."""
-        each = [torch.var_mean(torch.view_as_real(path).flatten(0, -2), 0, correction=0) for path in self.psi]
+        each = [
+            torch.var_mean(torch.view_as_real(path).flatten(0, -2), 0, correction=0)
+            for path in self.psi
+        ]
         variances, means = (torch.stack(column) for column in zip(*each, strict=True))
         mean, std = means.mean(0), (variances.mean(0) + means.var(0, correction=0)).sqrt()
         rounding = 100 * torch.finfo(std.dtype).eps * (mean.abs() + std).max()

@@ -126,7 +126,9 @@ class FNO(nn.Module):
             W: Tensor = layer.pointwise.weight
             if index == 0:  # the lift is linear: fold it in, and transform 4 channels, not `width`
                 each_mode = R.flatten(0, 2)
-                R = torch.bmm(lift.expand(len(each_mode), -1, -1), each_mode).unflatten(0, R.shape[:3])
+                R = torch.bmm(lift.expand(len(each_mode), -1, -1), each_mode).unflatten(
+                    0, R.shape[:3]
+                )
                 W = W @ lift.T
             v = self.activation(fourier_linear(v, R, W, layer.pointwise.bias))
         # The projection is the widest part. On a CPU, slabs of it stay in the cache.

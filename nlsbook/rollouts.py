@@ -1,6 +1,7 @@
 """Apply any step, a solver's or a network's, over and over, and score the result."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -52,5 +53,5 @@ def rollout_error(prediction: Field, truth: Field, *, ndim: int = 2) -> Tensor:
     prediction, truth = as_field(prediction, ndim + 1), as_field(truth, ndim + 1)
     if truth.shape[-ndim - 1] < 2:
         raise ValueError("a trajectory needs at least one snapshot after the first")
-    later = (..., slice(1, None), *[slice(None)] * ndim)
+    later: tuple[Any, ...] = (..., slice(1, None), *[slice(None)] * ndim)
     return relative_error(prediction[later], truth[later], ndim=ndim + 1)

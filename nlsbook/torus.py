@@ -142,7 +142,9 @@ def _value(name: str, weight: object) -> float:
     text = weight.strip().lower()
     root = re.fullmatch(r"(?:sqrt|√)\s*(?:\((.*)\)|([\d.]+))", text)
     number = (root[1] or root[2] or "") if root else text
-    if not re.fullmatch(r"\s*[+-]?(\d+\s*/\s*0*[1-9]\d*|(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?)\s*", number):
+    if not re.fullmatch(
+        r"\s*[+-]?(\d+\s*/\s*0*[1-9]\d*|(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?)\s*", number
+    ):
         raise ValueError(
             f"cannot read {name} = {weight!r}: write it like '1.37', '3/2' or 'sqrt(2)', "
             "or pass a number"

@@ -71,7 +71,7 @@ def train(
     rounds, lr = min(require_integer("rounds", rounds), steps), require_positive("lr", lr)
     require_choice("schedule", schedule, SCHEDULES)
     require_choice("loss", loss, LOSSES)
-    for trajectories in (data, validation or data):
+    for trajectories in [data] if validation is None else [data, validation]:
         if not isinstance(trajectories, Trajectories):
             raise TypeError("wrap the snapshots as Trajectories(psi, torus, dt)")
         require_same_dt(model, trajectories.dt)
@@ -86,7 +86,7 @@ def train(
     parts = nn.ModuleList([model, best])
     run = {
         "settings": [steps, batch_size, lr, schedule, loss, rotate, rounds, int(seed)],
-        "model": [repr(model), [list(weight.shape) for weight in model.parameters()]],
+        "model": [repr(model), f"{sum(w.abs().sum().item() for w in model.parameters()):.4e}"],
         "data": [_fingerprint(data), validation and _fingerprint(validation)],
     }
     if checkpoint:

@@ -19,6 +19,8 @@ def hardware(device: torch.device) -> str:
 
 def write_record(path: Path, command: str, device: torch.device, **results: Any) -> None:
     record = {"command": command, "hardware": hardware(device), "torch": torch.__version__}
-    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in (record | results).items()]
+    lines = [
+        f" {json.dumps(key)}: {json.dumps(value)}" for key, value in (record | results).items()
+    ]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book test quick lint bench clean
+
+book: .venv/installed
+	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+# nbval executes each chapter, and the build then reuses its outputs.
+test: lint
+	$(BIN)/python -m pytest -m "not site"
+	$(BIN)/python -m nlsbook.course.notebooks
+	$(BIN)/python -m pytest -p nlsbook.course.cache --nbval-lax --nbval-current-env _build/notebooks/solved
+	$(BIN)/jupyter-book build . --warningiserror --keep-going --all
+	$(BIN)/python -m pytest -m site
+
+quick: .venv/installed
+	$(BIN)/python -m pytest -m "not site and not slow"
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed
+	$(BIN)/python -m pip install --quiet -e ".[bench]"
+	$(BIN)/python -m benchmarks
+
+clean:
+	rm -rf _build
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@

@@ -1,0 +1,69 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from nlsbook.course.cache import cache_folder
+from nlsbook.course.chapters import read_pages
+from nlsbook.course.markdown import Converter
+from nlsbook.course.notebooks import export_all
+
+ROOT = Path(__file__).parents[1]
+PAGES = read_pages(ROOT)
+each_notebook = pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.code_cells], ids=lambda page: page.path.stem
+)
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebooks")
+    export_all(ROOT, folder)
+
+    def cells(page, edition, kind):
+        notebook = nbformat.read(folder / edition / f"{page.path.stem}.ipynb", as_version=4)
+        nbformat.validate(notebook)
+        return [cell.source for cell in notebook.cells if cell.cell_type == kind]
+
+    return cells
+
+
+@each_notebook
+@pytest.mark.parametrize("edition", ["", "solved"])
+def test_no_myst_is_left(exported, page, edition):
+    for text in exported(page, edition, "markdown"):
+        assert not re.search(r"\{[\w:]+\}`|```\{|:::|^:\w+:|^\(.*\)=$|\$\$ *\(|\.md\b", text, re.M)
+        assert text.count("$$") % 2 == 0
+
+
+@each_notebook
+def test_the_reader_gets_stubs_and_the_solved_notebook_solutions(exported, page):
+    reader, solved = (exported(page, edition, "code") for edition in ("", "solved"))
+    for exercise in page.exercises.values():
+        assert exercise.stub in reader
+        assert exercise.check.replace("@nb.check", "@nb.feedback") in reader
+        assert {exercise.solution, exercise.check} <= set(solved) - set(reader)
+        assert not {*exercise.mistakes} & {*reader, *solved}
+        assert exercise.stub not in solved
+    exercises = sum(kind == "Exercise" for kind, _ in page.labels.values())
+    for edition, solutions in [("", 0), ("solved", exercises)]:
+        text = "\n".join(exported(page, edition, "markdown"))
+        assert (text.count("### Exercise"), text.count("**Solution.**")) == (exercises, solutions)
+
+
+def test_references_become_plain_text():
+    page = next(page for page in PAGES if page.path.stem == "06-solver")
+    convert = Converter(page, PAGES, ROOT / "book" / "references.bib")
+    text = "By {eq}`eq-solver-nls` and {prf:ref}`prop-rk4-limit` {cite:p}`hairer1993,strang1968`"
+    assert convert(text) == "By (6.1) and Proposition 6.1 (Hairer et al., 1993; Strang, 1968)"
+    assert "Hairer, Nørsett, Wanner (1993)" in convert.references()
+    for unknown in ("{term}`mass`", ":::{margin}\ntext\n:::"):
+        with pytest.raises(ValueError, match="does not know"):
+            convert(unknown)
+
+
+def test_a_change_to_the_package_empties_the_cache(monkeypatch):
+    before, read = cache_folder(ROOT), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.stem == "adams"))
+    assert cache_folder(ROOT) != before

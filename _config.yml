@@ -10,7 +10,7 @@ execute:
   stderr_output: error
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath, smartquotes]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes]
 
 bibtex_bibfiles: [book/references.bib]
 
@@ -50,6 +50,7 @@ sphinx:
       definition: theorem
       algorithm: theorem
       example: theorem
+    exercise_style: solution_follow_exercise
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     autodoc_typehints: none

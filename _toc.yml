@@ -1,16 +1,27 @@
 format: jb-book
 root: book/welcome
 parts:
+  - caption: "Part I: Waves on tori"
+    numbered: 2
+    chapters:
+      - file: book/01-tori
+      - file: book/02-smoothness
+      - file: book/03-nls
+      - file: book/04-resonances
   - caption: "Part II: Computing the cascade"
     numbered: 2
     chapters:
+      - file: book/05-aliasing
       - file: book/06-solver
+      - file: book/07-energy-transfer
   - caption: "Part III: Learning the flow"
     numbered: 2
     chapters:
       - file: book/09-fno
   - caption: Appendices
     chapters:
+      - file: book/pytorch
+      - file: book/notation
       - file: book/reference
       - file: book/results
       - file: book/bibliography

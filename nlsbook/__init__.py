@@ -28,6 +28,8 @@ from .norms import (
     sobolev_norm,
 )
 from .resampled import Resampled
+from .resonances import count_resonances, resonant_levels, resonant_quartets
+from .resonant_flow import ResonantStep
 from .rollouts import rollout, rollout_error
 from .solver import SolveError, integrate, solve
 from .steppers import IFRK4, Strang
@@ -47,6 +49,10 @@ __all__ = [
     "Torus",
     "Trajectories",
     "check",
+    "count_resonances",
+    "resonant_levels",
+    "resonant_quartets",
+    "ResonantStep",
     "coefficients",
     "default_device",
     "energy",

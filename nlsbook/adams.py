@@ -60,23 +60,23 @@ class Adams:
         self.history = torch.view_as_real(self.slopes).view(ORDER, -1).T
         self.predicted = (psi_hat - self._integrate(_CORRECT)).contiguous()
         self.weights = [self._arrange(_CORRECT + _PREDICT, n) for n in range(ORDER)]
-        self.turn = self._phase(h)
+        self.turns = torch.stack([self._phase(h), self._phase(-h)]).to(psi_hat)
+        self.rows = self.slopes.unbind()
 
     def at(self, t: float) -> Tensor:
         """Advance as far as needed and return the Fourier coefficients at time `t`."""
         position = (t - self.start) / self.h
         amplitudes = torch.view_as_real(self.predicted).view(-1)
-        forth = self._phase(self.steps * self.h)
-        back, unturn, dtype = -1j * forth.conj(), self.turn.conj_physical(), self.predicted.dtype
+        phase = self._phase(self.steps * self.h)
+        phases = torch.stack([phase, -1j * phase.conj()]).to(self.turns)
+        forth, back = phases  # out of the interaction picture, and back into it
         while self.steps < position:
             amplitudes.addmv_(self.history, self.weights[self.steps % ORDER])
             self.steps += 1
-            forth *= self.turn
-            back *= unturn
-            term = self.term(forth.to(dtype) * self.predicted)
-            torch.mul(term, back.to(dtype), out=self.slopes[self.steps % ORDER])
+            phases *= self.turns
+            torch.mul(self.term(forth * self.predicted), back, out=self.rows[self.steps % ORDER])
         weights = _CORRECT + polynomial.polyval(position - self.steps, _INTEGRAL)
-        return self._phase(t - self.start).to(dtype) * (self.predicted + self._integrate(weights))
+        return (self.predicted + self._integrate(weights)).mul_(self._phase(t - self.start))
 
     def correction(self) -> Tensor:
         """The corrector minus the predictor at the latest step: an estimate of its error."""

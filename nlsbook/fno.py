@@ -109,16 +109,16 @@ class FNO(nn.Module):
                 f"modes={self.modes} needs at least {2 * self.modes + 1} points an axis, "
                 f"but the grid is {tuple(psi.shape[-2:])}"
             )
-        fields = psi.resolve_conj().reshape(-1, *psi.shape[-2:]).permute(1, 2, 0)
+        fields = psi.resolve_conj().reshape(-1, *psi.shape[-2:]).permute(2, 1, 0)
         parts = (torch.view_as_real(fields).to(self.mean.dtype) - self.mean) / self.std
         ones = torch.ones_like(parts[..., :1])
         omega2 = torus.flattened(psi).omega2.to(parts)[..., None]
         channels = [parts, omega2 * ones, ones] if self.conditioned else [parts, ones]
         parts = self._network(torch.cat(channels, dim=-1).contiguous()) * self.std + self.mean
-        return torch.view_as_complex(parts).permute(2, 0, 1).reshape(psi.shape).to(psi.dtype)
+        return torch.view_as_complex(parts).permute(2, 1, 0).reshape(psi.shape).to(psi.dtype)
 
     def _network(self, v: Tensor) -> Tensor:
-        """Map [x, y, batch, channel], whose last channel is 1, to [x, y, batch, 2]."""
+        """Map [y, x, batch, channel], whose last channel is 1, to [y, x, batch, 2]."""
         lift = torch.cat([self.lift.weight.T, self.lift.bias[None]])
         for index, layer in enumerate(self.layers):
             assert isinstance(layer, FourierLayer)
@@ -132,5 +132,5 @@ class FNO(nn.Module):
                 W = W @ lift.T
             v = self.activation(fourier_linear(v, R, W, layer.pointwise.bias))
         # The projection is the widest part. On a CPU, slabs of it stay in the cache.
-        slabs = v.split(max(1, 4096 // v[0, ..., 0].numel())) if v.is_cpu else [v]
+        slabs = v.split(max(1, 1024 // v[0, ..., 0].numel())) if v.is_cpu else [v]
         return torch.cat([self.project(slab) for slab in slabs])

@@ -22,12 +22,13 @@ def nonlinear_term(
 ) -> Tensor:
     """The Fourier coefficients of V(|ψ|²)ψ, from those of ψ."""
     if dealias == "none":
-        psi = torch.fft.ifftn(psi_hat, dim=space_axes(ndim), norm="forward")
+        axes = space_axes(ndim)
+        psi = torch.fft.ifftn(psi_hat, dim=axes, norm="forward")
         if nonlinearity is cubic:  # staying complex is twice as fast as forming the density
             term = psi.conj_physical().mul_(psi).mul_(psi)
         else:
             term = nonlinearity(density(psi)) * psi
-        return torch.fft.fftn(term, dim=space_axes(ndim), norm="forward")
+        return torch.fft.fftn(term, dim=axes, norm="forward")
 
     shape = psi_hat.shape[-ndim:]
     if dealias == "two-thirds":  # keep the largest band K with n ≥ 3K + 1

@@ -35,13 +35,10 @@ def rk4_change(u: Tensor, h: float, drift: Tensor, term: Callable[[Tensor], Tens
 class Stepper:
     dt: float
     substeps: int = 1
-    dealias: str = "none"
-    nonlinearity: Nonlinearity = cubic
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dt", require_positive("dt", self.dt))
         require_integer("substeps", self.substeps)
-        require_choice("dealias", self.dealias, DEALIASING)
 
     def __call__(self, psi: Field, torus: Torus) -> Tensor:
         require_torus(torus)
@@ -49,19 +46,29 @@ class Stepper:
         h = self.dt / self.substeps
         drift = torch.expm1(-0.5j * h * torus.eigenvalues_for(psi)).to(psi.dtype)
         start = coefficients(psi, ndim=torus.ndim)
-        change = self._change(start, h, drift, torus.ndim)
+        change = self._change(start, h, drift, torus)
         for _ in range(self.substeps - 1):
-            change = change + self._change(start + change, h, drift, torus.ndim)
+            change = change + self._change(start + change, h, drift, torus)
         return psi + from_coefficients(change, ndim=torus.ndim)
+
+    def _change(self, u: Tensor, h: float, drift: Tensor, torus: Torus) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Pseudospectral(Stepper):
+    dealias: str = "none"
+    nonlinearity: Nonlinearity = cubic
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("dealias", self.dealias, DEALIASING)
 
     def _term(self, ndim: int) -> Callable[[Tensor], Tensor]:
         return lambda u: nonlinear_term(u, ndim, self.nonlinearity, self.dealias)
 
-    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
-        raise NotImplementedError
 
-
-class IFRK4(Stepper):
+class IFRK4(Pseudospectral):
     """The integrating-factor Runge–Kutta method of order four: ``step(psi, torus) -> psi``.
 
     Parameters
@@ -79,19 +86,19 @@ class IFRK4(Stepper):
         i ∂ψ/∂t + Δψ = V(ρ)ψ. The default is V(ρ) = ρ.
     """
 
-    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
-        return rk4_change(u, h, drift, self._term(ndim))
+    def _change(self, u: Tensor, h: float, drift: Tensor, torus: Torus) -> Tensor:
+        return rk4_change(u, h, drift, self._term(torus.ndim))
 
 
-class Strang(Stepper):
+class Strang(Pseudospectral):
     """Strang splitting, of order two: ``step(psi, torus) -> psi``. Parameters as for `IFRK4`.
 
     Without dealiasing, both sub-flows are exact and mass is conserved. A dealiased nonlinear
     sub-flow has no closed form, and takes one RK4 step.
     """
 
-    def _change(self, u: Tensor, h: float, drift: Tensor, ndim: int) -> Tensor:
-        change = drift * u
+    def _change(self, u: Tensor, h: float, drift: Tensor, torus: Torus) -> Tensor:
+        change, ndim = drift * u, torus.ndim
         if self.dealias == "none":
             psi = from_coefficients(u + change, ndim=ndim)
             angle = h * self.nonlinearity(density(psi))

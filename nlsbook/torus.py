@@ -2,7 +2,6 @@
 
 import copy
 import math
-import re
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Self
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .exact import exact_square, parse
 from .fields import Device, Shape, as_shape, wavenumbers
 from .limits import require_positive
 
@@ -50,10 +50,14 @@ class Torus:
         return torus
 
     def _define(self, *weights: Weights, name: str) -> None:
-        columns = [_column(name, weight) for weight in weights]
+        plain = [w.tolist() if isinstance(w, Tensor | np.ndarray) else w for w in weights]
+        columns = [_column(name, weight) for weight in plain]
         if len({len(column) for column in columns if column.ndim}) > 1:
             raise ValueError("the lists of weights have different lengths")
         self.weights = torch.stack(torch.broadcast_tensors(*columns), dim=-1)
+        # The weights as they were written, one row a sample, for exact arithmetic.
+        written = [np.array(weight, dtype=object) for weight in plain]
+        self._written: np.ndarray | None = np.stack(np.broadcast_arrays(*written), axis=-1)
 
     @property
     def ndim(self) -> int:
@@ -66,6 +70,12 @@ class Torus:
         if self.ndim != 2:
             raise ValueError(f"omega2 belongs to a 2-D torus, and this one is {self.ndim}-D")
         return self.weights[..., 1] / self.weights[..., 0]
+
+    def exact_omega4(self) -> Fraction:
+        """The exact square of ω², from the way that ω² was written."""
+        if self.weights.shape != (2,) or self._written is None or self._written[0] != 1:
+            raise ValueError(f"resonances need one 2-D torus, Torus(omega2), not {self}")
+        return exact_square(self._written[1])
 
     def eigenvalues(self, n: Shape, device: Device = None) -> Tensor:
         """λ = m² + ω²ℓ² for each entry of `coefficients` on a grid, in double precision."""
@@ -101,17 +111,21 @@ class Torus:
 
     def to(self, device: Device) -> Self:
         """The same torus with its weights on `device`."""
-        return self._with(self.weights.to(device))
+        return self._with(self.weights.to(device), self._written)
 
     def __getitem__(self, samples: int | slice | Tensor) -> Self:
         """The torus of the chosen samples."""
-        return self if self.weights.ndim == 1 else self._with(self.weights[samples])
+        if self.weights.ndim == 1:
+            return self
+        if self._written is None or isinstance(samples, Tensor):
+            return self._with(self.weights[samples])
+        return self._with(self.weights[samples], self._written[samples])
 
     __iter__ = None  # indexing a single torus never runs out, so it must not pass for a list
 
-    def _with(self, weights: Tensor) -> Self:
+    def _with(self, weights: Tensor, written: np.ndarray | None = None) -> Self:
         torus = copy.copy(self)
-        torus.weights = weights
+        torus.weights, torus._written = weights, written
         return torus
 
     def __repr__(self) -> str:
@@ -127,8 +141,6 @@ def require_torus(torus: object) -> None:
 
 
 def _column(name: str, weight: Any) -> Tensor:
-    if isinstance(weight, Tensor | np.ndarray):
-        weight = weight.tolist()
     if isinstance(weight, str) or not isinstance(weight, Sequence):
         return torch.tensor(_value(name, weight), dtype=torch.float64)
     if not weight:
@@ -139,15 +151,5 @@ def _column(name: str, weight: Any) -> Tensor:
 def _value(name: str, weight: object) -> float:
     if not isinstance(weight, str):
         return require_positive(name, weight)
-    text = weight.strip().lower()
-    root = re.fullmatch(r"(?:sqrt|√)\s*(?:\((.*)\)|([\d.]+))", text)
-    number = (root[1] or root[2] or "") if root else text
-    if not re.fullmatch(
-        r"\s*[+-]?(\d+\s*/\s*0*[1-9]\d*|(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?)\s*", number
-    ):
-        raise ValueError(
-            f"cannot read {name} = {weight!r}: write it like '1.37', '3/2' or 'sqrt(2)', "
-            "or pass a number"
-        )
-    value = require_positive(name, float(Fraction("".join(number.split()))))
-    return math.sqrt(value) if root else value
+    number, root = parse(name, weight)
+    return math.sqrt(number) if root else float(number)

@@ -56,7 +56,7 @@ def test_exactly_the_documented_modes_are_kept(shape):
     identity[:, :, 0] = 1
     zero = torch.zeros(1, 1, dtype=torch.float64)
     for k in modes(4):
-        v = (wave(shape, *k) * (1 + 2j)).real[..., None, None].contiguous()
+        v = (wave(shape, *k) * (1 + 2j)).real.T[..., None, None].contiguous()
         close(fourier_linear(v, identity, zero, zero[0]), v * (max(map(abs, k)) <= 3))
 
 

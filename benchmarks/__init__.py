@@ -1,0 +1,12 @@
+"""Side-by-side timings. Run `python -m benchmarks --help`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Job(NamedTuple):
+    """One side of a comparison, set up and warm."""
+
+    run: Callable[[], Any]  # the part that is timed
+    error: Callable[[Any], float] | None = None  # of what `run` returned
+    repeats: int = 1

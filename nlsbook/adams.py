@@ -1,4 +1,4 @@
-"""The integrator inside `solve`: a ninth-order Adams method in the interaction picture.
+"""The integrator inside `solve`: an eighth-order Adams method in the interaction picture.
 
 The amplitudes a = exp(iλt)ψ̂ change only through the nonlinear term. Each step fits a polynomial
 to their last few slopes and integrates it, so it costs one evaluation where RK4 costs four, and
@@ -6,19 +6,20 @@ the same polynomial gives the solution between steps.
 """
 
 import math
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import torch
 from numpy.polynomial import polynomial
 from torch import Tensor
 
+from .fields import space_axes
 from .limits import require_memory
 from .nonlinear import Nonlinearity, nonlinear_term
 from .steppers import rk4_change
 from .torus import Torus
 
-ORDER = 9
+ORDER = 8
 
 
 def _antiderivatives(ages: range) -> np.ndarray:
@@ -45,35 +46,41 @@ class Adams:
     ) -> None:
         require_memory("the working grid", (ORDER + 12) * psi_hat.nbytes, psi_hat.device)
         self.h, self.start, self.steps = h, start, 0
-        self.lam = torus.eigenvalues_for(psi_hat)
+        # λ is a sum over the axes, so a phase is a product of short factors, one an axis.
+        lam = torus.eigenvalues_for(psi_hat)
+        axes = space_axes(torus.ndim)
+        self.lam_parts = [
+            lam[(..., *(slice(None if other == axis else 1) for other in axes))] for axis in axes
+        ]
+        self.dtype = psi_hat.dtype
         self.term = partial(nonlinear_term, ndim=torus.ndim, nonlinearity=nonlinearity)
 
         # The slope of step n is in row n % ORDER. RK4, run backwards, supplies the first few.
         self.slopes = psi_hat.new_empty(ORDER, *psi_hat.shape)
-        drift = torch.expm1(0.5j * h * self.lam).to(psi_hat.dtype)
+        drift = torch.expm1(0.5j * h * lam).to(psi_hat.dtype)
         past = psi_hat
         for age in range(ORDER):
             if age:
                 past = past + rk4_change(past, -h, drift, self.term)
-            self.slopes[-age] = -1j * self._phase(age * h).to(past.dtype) * self.term(past)
+            self.slopes[-age] = self._phase(age * h, -1j) * self.term(past)
 
-        self.history = torch.view_as_real(self.slopes).view(ORDER, -1).T
+        self.history = torch.view_as_real(self.slopes).flatten(2).transpose(0, 1)
         self.predicted = (psi_hat - self._integrate(_CORRECT)).contiguous()
         self.weights = [self._arrange(_CORRECT + _PREDICT, n) for n in range(ORDER)]
-        self.turns = torch.stack([self._phase(h), self._phase(-h)]).to(psi_hat)
+        self.turn, self.unturn = self._phase(h), self._phase(-h)
         self.rows = self.slopes.unbind()
 
     def at(self, t: float) -> Tensor:
         """Advance as far as needed and return the Fourier coefficients at time `t`."""
         position = (t - self.start) / self.h
-        amplitudes = torch.view_as_real(self.predicted).view(-1)
-        phase = self._phase(self.steps * self.h)
-        phases = torch.stack([phase, -1j * phase.conj()]).to(self.turns)
-        forth, back = phases  # out of the interaction picture, and back into it
+        amplitudes = torch.view_as_real(self.predicted).flatten(1)[:, None]
+        # Out of the interaction picture, and back into it.
+        forth, back = self._phase(self.steps * self.h), self._phase(-self.steps * self.h, -1j)
         while self.steps < position:
-            amplitudes.addmv_(self.history, self.weights[self.steps % ORDER])
+            amplitudes.baddbmm_(self.weights[self.steps % ORDER], self.history)
             self.steps += 1
-            phases *= self.turns
+            forth *= self.turn
+            back *= self.unturn
             torch.mul(self.term(forth * self.predicted), back, out=self.rows[self.steps % ORDER])
         weights = _CORRECT + polynomial.polyval(position - self.steps, _INTEGRAL)
         return (self.predicted + self._integrate(weights)).mul_(self._phase(t - self.start))
@@ -82,14 +89,16 @@ class Adams:
         """The corrector minus the predictor at the latest step: an estimate of its error."""
         return self._integrate(_CORRECT)
 
-    def _phase(self, t: float) -> Tensor:
-        angle = -t * self.lam
-        return torch.complex(angle.cos(), angle.sin())
+    def _phase(self, t: float, factor: complex = 1) -> Tensor:
+        """factor × exp(−iλt)."""
+        first, *rest = (torch.exp(-1j * t * part).to(self.dtype) for part in self.lam_parts)
+        return reduce(torch.mul, rest, factor * first)
 
     def _arrange(self, weights: np.ndarray, step: int) -> Tensor:
         """Reorder weights from newest-first to the rows of `slopes`."""
-        return self.history.new_tensor(self.h * weights[(step - np.arange(ORDER)) % ORDER])
+        row = self.history.new_tensor(self.h * weights[(step - np.arange(ORDER)) % ORDER])
+        return row.expand(len(self.history), 1, ORDER)
 
     def _integrate(self, weights: np.ndarray) -> Tensor:
-        total = self.history @ self._arrange(weights, self.steps)
+        total = torch.bmm(self._arrange(weights, self.steps), self.history)
         return torch.view_as_complex(total.view(*self.slopes.shape[1:], 2))

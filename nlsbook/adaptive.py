@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .adams import Adams
+from .adams import ORDER, Adams
 from .fields import density, from_coefficients, resize, wavenumbers
 from .nonlinear import Nonlinearity
 from .norms import relative_size
@@ -53,7 +53,7 @@ def paired_runs(
 
             miss = _largest(run.correction(), psi_hat) / targets.correction
             if not miss <= 1:  # NaN too
-                h *= 0.9 / miss ** (1 / 9) if miss < 200 else 0.5
+                h *= max(0.5, 0.9 / miss ** (1 / ORDER))
                 run = finer = None
                 continue
             tails = [_largest(_edge(state, axis), psi_hat) for axis in range(1, state.ndim)]

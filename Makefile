@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test quick lint bench clean
+.PHONY: book test quick lint bench gpu clean
 
 book: .venv/installed
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
@@ -24,7 +24,10 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet -e ".[bench]"
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks --out benchmarks/results.md
+
+gpu: .venv/installed
+	$(BIN)/python -m benchmarks.gpu
 
 clean:
 	rm -rf _build

@@ -59,15 +59,15 @@ def scaling(samples: int, snapshots: int) -> Case:
 # The small network is run on 12 points, since the peer misplaces its modes on odd grids.
 BIG, SMALL = (12, 64, 4), (5, 24, 3)
 CASES = {
-    "paper": solver("64 trajectories, 400 snapshots", PAPER, ((28, 28), 24), ((28, 28), 16)),
-    "one": solver("One trajectory", ONE, ((28, 28), 24), ((28, 28), 16)),
-    "strong": solver("256², strong data", STRONG, ((28, 28), 24), ((28, 28), 16)),
-    "oblong": solver("48 × 80, 16 trajectories", OBLONG, ((28, 28), 24), ((28, 28), 16)),
-    "cube": solver("40³", CUBE, ((28, 28), 24), ((28, 28), 16)),
+    "paper": solver("64 trajectories, 400 snapshots", PAPER, ((28, 28), 26), ((28, 28), 15)),
+    "one": solver("One trajectory", ONE, ((26, 26), 21), ((24, 24), 15)),
+    "strong": solver("256², strong data", STRONG, ((160, 160), 14), ((160, 160), 7)),
+    "oblong": solver("48 × 80, 16 trajectories", OBLONG, ((30, 42), 28), ((30, 42), 13)),
+    "cube": solver("40³", CUBE, ((28, 24, 24), 22), ((28, 24, 24), 11)),
     "train64": network("Training step, the paper's FNO, 64²", training, BIG, 64, 10),
     "train32": network("Training step, the paper's FNO, 32²", training, BIG, 32, 25),
-    "train11": network("Training step, Chapter 9's FNO, 12²", training, SMALL, 12, 300),
-    "roll1": network("Rollout, the paper's FNO, 64², batch 1", rollout, BIG, 64, 1),
+    "train12": network("Training step, Chapter 9's FNO, 12²", training, SMALL, 12, 300),
+    "roll1": network("Rollout, the paper's FNO, 64², batch 1", rollout, BIG, 64, 1, rounds=2),
     "roll32": network("Rollout, the paper's FNO, 64², batch 32", rollout, BIG, 64, 32, rounds=1),
     "small1": network("Rollout, Chapter 9's FNO, 12², batch 1", rollout, SMALL, 12, 1),
     "small32": network("Rollout, Chapter 9's FNO, 12², batch 32", rollout, SMALL, 12, 32),

@@ -63,7 +63,9 @@ PROBLEMS = {problem.name: problem for problem in (PAPER, ONE, STRONG, OBLONG, CU
 def checked(problem: Problem, check: bool = True) -> Job:
     psi0 = problem.psi0
     nb.solve(psi0, problem.torus, [problem.dt / 10])
-    return Job(lambda: nb.solve(psi0, problem.torus, problem.times), problem.error if check else None)
+    return Job(
+        lambda: nb.solve(psi0, problem.torus, problem.times), problem.error if check else None
+    )
 
 
 def unchecked(problem: Problem, grid: tuple[int, ...], substeps: int) -> Job:

@@ -1,6 +1,7 @@
 """Two runs side by side: one finds a grid and a step, and a finer one measures its error."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -53,15 +54,12 @@ def paired_runs(
 
             miss = _largest(run.correction(), psi_hat) / targets.correction
             if not miss <= 1:  # NaN too
-                h *= max(0.5, 0.9 / miss ** (1 / ORDER))
+                h *= max(0.5, 0.93 / miss ** (1 / ORDER))
                 run = finer = None
                 continue
             tails = [_largest(_edge(state, axis), psi_hat) for axis in range(1, state.ndim)]
             if max(tails) > targets.tail:
-                grid = [
-                    _fast_size(n + 1) if tail > targets.tail else n
-                    for n, tail in zip(grid, tails, strict=True)
-                ]
+                grid = [_enlarged(*pair, targets.tail) for pair in zip(grid, tails, strict=True)]
                 run = finer = None
                 continue
 
@@ -79,7 +77,17 @@ def _largest(part: Tensor, whole: Tensor) -> float:
 
 def _edge(psi_hat: Tensor, axis: int) -> Tensor:
     """The highest modes along an axis. Both parities are there, since symmetry may empty one."""
-    return psi_hat.narrow(axis, psi_hat.shape[axis] // 2 - 1, 3)
+    n = psi_hat.shape[axis]
+    depth = max(1, n // 30)
+    return psi_hat.narrow(axis, n // 2 - depth, 2 * depth + 1)
+
+
+def _enlarged(n: int, tail: float, target: float) -> int:
+    """Coefficients decay exponentially, so digits of accuracy grow about in proportion to n."""
+    if tail <= target:
+        return n
+    factor = math.log(target) / math.log(min(tail, 0.5))
+    return _fast_size(max(n + 1, n * min(factor, 2) ** 0.7))
 
 
 def _fast_size(least: float) -> int:

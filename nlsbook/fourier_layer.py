@@ -35,7 +35,9 @@ class Transform:
     def add_transpose(self, v_hat: Tensor, total: Tensor) -> Tensor:
         """Add the transposed map of `v_hat` to `total`, in place."""
         half = torch.bmm(self.back_y, v_hat.view(self.rows, self.back_y.shape[2], -1))
-        total.flatten(2).baddbmm_(self.back_x, half.view(2 * self.rows, self.ny, -1).transpose(0, 1))
+        total.flatten(2).baddbmm_(
+            self.back_x, half.view(2 * self.rows, self.ny, -1).transpose(0, 1)
+        )
         return total
 
 

@@ -33,7 +33,9 @@ class ResonantStep(Stepper):
         (k1, k2, k3, k4), copies = self._table(torus, u.device)
         n = 2 * self.band + 1
         if min(u.shape[-2:]) < n:
-            raise ValueError(f"band {self.band} needs {n} points an axis, not {tuple(u.shape[-2:])}")
+            raise ValueError(
+                f"band {self.band} needs {n} points an axis, not {tuple(u.shape[-2:])}"
+            )
 
         def term(psi_hat: Tensor) -> Tensor:
             c = resize(psi_hat, (n, n)).reshape(-1, n * n).T.contiguous()  # [mode, sample]

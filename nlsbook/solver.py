@@ -48,7 +48,8 @@ def solve(
         The times wanted: non-negative, in increasing order, and spaced in any way.
     tol
         The largest relative L² error, for every sample at every time. The least is 1e-11,
-        or 5e-7 if `psi0` is in single precision.
+        or 5e-7 if `psi0` is in single precision. The work is done in double precision,
+        unless `psi0` is in single and `tol` is 1e-4 or more.
     nonlinearity
         As for `IFRK4`. It is called on grids and batches of the solver's choosing.
     max_work
@@ -71,10 +72,9 @@ def solve(
     if not least <= require_positive("tol", tol) <= 0.1:
         raise ValueError(f"tol must lie between {least} and 0.1 for {psi0.dtype} data, not {tol}")
     require_positive("max_work", max_work)
-    noise = torch.finfo(psi0.dtype).eps
 
     def method(psi_hat: Tensor, torus: Torus, goals: list[float]) -> Iterator[tuple[float, Tensor]]:
-        return _checked(psi_hat, torus, goals, tol, noise, nonlinearity, max_work)
+        return _checked(psi_hat, torus, goals, tol, psi0.dtype, nonlinearity, max_work)
 
     return _collect(method, psi0, torus, times, torch.complex128)
 
@@ -89,7 +89,7 @@ def integrate(
 ) -> Tensor:
     """Run the integrator of `solve` once, with step `h` on the grid of `psi0`, checking nothing.
 
-    This takes about half the time of `solve`. Use it for a large ensemble, after comparing a
+    This takes less than half the time of `solve`. Use it for a large ensemble, after comparing a
     few of its members with `solve`. Arguments and result are otherwise the same.
     """
     require_torus(torus)
@@ -120,7 +120,7 @@ def _collect(
     result = flat.new_empty(len(flat), len(instants), *shape)
     result[:, slots.get(0.0, [])] = flat[:, None]
     # On a CPU, a group's working arrays should stay in the cache.
-    points = 2**18 if flat.is_cpu else 2**24
+    points = 2**19 if flat.is_cpu else 2**24
     groups = math.ceil(len(flat) / max(1, points // max(math.prod(shape), 4096)))
     size = math.ceil(len(flat) / groups)
     with progress_bar("solving", len(flat)) as bar:
@@ -151,7 +151,7 @@ def _checked(
     torus: Torus,
     times: list[float],
     tol: float,
-    noise: float,
+    precision: torch.dtype,
     nonlinearity: Nonlinearity,
     max_work: float,
 ) -> Iterator[tuple[float, Tensor]]:
@@ -176,15 +176,17 @@ def _checked(
                 "Ask for an earlier final time or a larger tol, or raise max_work."
             )
 
+    noise = torch.finfo(precision).eps  # the data's rounding error, which fills every mode
     # The targets only steer: whatever they are, the gap between the runs decides.
     for attempt, strictness in enumerate([1, 1e-1, 1e-3, 1e-5, 1e-8]):
         targets = Targets(
             correction=max(4 * strictness * tol / exposure, 1e-17),
-            tail=max(0.7 * strictness**0.5 * tol, noise),  # rounding noise fills every mode
+            tail=max(0.7 * strictness**0.5 * tol, noise),
             padding=1.4**attempt,
         )
-        before = 0.0
-        for t, state, gap in paired_runs(psi_hat, torus, times, targets, nonlinearity, plan):
+        # Many GPUs are slow in double precision, which a loose tolerance does not need.
+        start, before = psi_hat.to(precision) if strictness * tol >= 1e-4 else psi_hat, 0.0
+        for t, state, gap in paired_runs(start, torus, times, targets, nonlinearity, plan):
             spent, before = spent + cost * (t - before), t
             if not gap <= tol:
                 break

@@ -122,6 +122,13 @@ def test_the_papers_problem_at_extreme_aspect_ratios(omega2, shape):
     assert nb.relative_error(psi, nb.resample(step(nb.resample(psi0, shape), torus), 64)) < 1e-6
 
 
+@pytest.mark.slow
+def test_a_loose_tolerance_is_met_in_single_precision():
+    psi0, torus = nb.random_phase(32, 2, dtype=torch.complex64), nb.Torus([1, 2])
+    loose, tight = (nb.solve(psi0, torus, [10 * nb.T_F], tol=tol) for tol in (1e-4, 5e-6))
+    assert nb.relative_error(loose, tight).max() < 1e-4
+
+
 def test_another_nonlinearity():
     def saturable(rho):
         return rho / (1 + rho)

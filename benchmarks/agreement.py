@@ -1,0 +1,50 @@
+"""Calls whose results must not depend on the device."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+import nlsbook as nb
+from nlsbook.adams import Adams
+from nlsbook.nonlinear import cubic
+
+TORUS = nb.Torus([1, "sqrt(2)"])
+CALLS: dict[str, Callable[[Tensor], Tensor]] = {
+    "resample": lambda psi: nb.resample(psi, (9, 40)),
+    "project": lambda psi: nb.project(psi, 1),
+    "littlewood_paley": lambda psi: nb.littlewood_paley(psi, 2),
+    "sobolev_norm": nb.sobolev_norm,
+    "momentum": nb.momentum,
+    "energy": lambda psi: nb.energy(psi, TORUS),
+    "shell_spectrum": nb.shell_spectrum,
+    "IFRK4": lambda psi: nb.rollout(nb.IFRK4(0.1, 2, "exact"), psi, TORUS, 2),
+    "Strang": lambda psi: nb.rollout(nb.Strang(0.1, 2), psi, TORUS, 2),
+    "Adams": lambda psi: Adams(nb.coefficients(psi), TORUS, 0.01, cubic).at(0.05),
+    "integrate": lambda psi: nb.integrate(psi, TORUS, [0, 0.05], 0.01),
+    "ResonantStep": lambda psi: nb.ResonantStep(0.1, band=3)(psi, nb.Torus(1)),
+    "FNO": lambda psi: nb.rollout(nb.Resampled(nb.FNO(3, 4, 2), 8), psi, TORUS, 2),
+}
+
+
+def trained(psi: Tensor) -> Tensor:
+    model = nb.FNO(3, 4, 2)
+    nb.train(model, nb.Trajectories(nb.rollout(nb.Strang(nb.DT), psi, TORUS, 4), TORUS), 5)
+    return model(psi, TORUS)
+
+
+# These read values back, so they need a real device.
+ALL_CALLS = CALLS | {
+    "solve": lambda psi: nb.solve(psi, TORUS, [0, 1]),
+    "loose solve": lambda psi: nb.solve(psi, TORUS, [0, 1], tol=1e-4),
+    "pretrained": lambda psi: nb.pretrained("fno")(psi, TORUS),
+    "train": trained,
+}
+
+
+def compare_with_cpu(name: str, device: torch.device) -> None:
+    for dtype in (torch.complex64, torch.complex128):
+        psi = nb.random_phase(32, 2, dtype=dtype)
+        result = ALL_CALLS[name](psi.to(device))
+        assert result.device.type == device.type
+        torch.testing.assert_close(result.cpu(), ALL_CALLS[name](psi), rtol=1e-4, atol=1e-4)

@@ -9,7 +9,6 @@ book: .venv/installed
 # nbval executes each chapter, and the build then reuses its outputs.
 test: lint
 	$(BIN)/python -m pytest -m "not site"
-	$(BIN)/python -m nlsbook.course.notebooks
 	$(BIN)/python -m pytest -p nlsbook.course.cache --nbval-lax --nbval-current-env _build/notebooks/solved
 	$(BIN)/jupyter-book build . --warningiserror --keep-going --all
 	$(BIN)/python -m pytest -m site
@@ -21,6 +20,8 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m nlsbook.course.notebooks
+	$(BIN)/ruff check _build/notebooks/solved/*.ipynb
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet -e ".[bench]"

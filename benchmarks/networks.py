@@ -69,7 +69,11 @@ def _error(size: Size, psi: Tensor, output: Tensor) -> float:
     """The distance of a first output from that of the same network in double precision."""
     with torch.no_grad():
         found = output if output.is_complex() else torch.complex(output[:, 0], output[:, 1]).mT
-        return nb.relative_error(found, ours(size).double()(psi.to(torch.complex128), TORUS)).max().item()
+        return (
+            nb.relative_error(found, ours(size).double()(psi.to(torch.complex128), TORUS))
+            .max()
+            .item()
+        )
 
 
 def training(side: str, size: Size, n: int, repeats: int) -> Job:

@@ -74,14 +74,16 @@ class Adams:
         """Advance as far as needed and return the Fourier coefficients at time `t`."""
         position = (t - self.start) / self.h
         amplitudes = torch.view_as_real(self.predicted).flatten(1)[:, None]
-        # Out of the interaction picture, and back into it.
-        forth, back = self._phase(self.steps * self.h), self._phase(-self.steps * self.h, -1j)
         while self.steps < position:
+            if self.steps % 64 == 0:  # recompute the phases before rounding can build up in them
+                now = self.steps * self.h
+                self.forth, self.back = self._phase(now), self._phase(-now, -1j)
             amplitudes.baddbmm_(self.weights[self.steps % ORDER], self.history)
             self.steps += 1
-            forth *= self.turn
-            back *= self.unturn
-            torch.mul(self.term(forth * self.predicted), back, out=self.rows[self.steps % ORDER])
+            self.forth *= self.turn  # out of the interaction picture
+            self.back *= self.unturn  # and into it again
+            term = self.term(self.forth * self.predicted)
+            torch.mul(term, self.back, out=self.rows[self.steps % ORDER])
         weights = _CORRECT + polynomial.polyval(position - self.steps, _INTEGRAL)
         return (self.predicted + self._integrate(weights)).mul_(self._phase(t - self.start))
 

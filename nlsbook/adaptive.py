@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .adams import ORDER, Adams
 from .fields import density, from_coefficients, resize, wavenumbers
-from .nonlinear import Nonlinearity
+from .nonlinear import Nonlinearity, nonlinear_term, potential
 from .norms import relative_size
 from .torus import Torus
 
@@ -20,10 +20,11 @@ FINER_STEP = 0.8
 
 @dataclass(frozen=True)
 class Targets:
-    """What the coarser run aims for. The first two are relative to the field's L² norm."""
+    """What the coarser run aims for. The first three are relative to the field's L² norm."""
 
     correction: float  # the largest estimated error of one step
     tail: float  # the most that may reach the edge of the grid
+    dropped: float  # the most of the data that the first grid may leave out
     padding: float  # how much to enlarge the first grid
 
 
@@ -68,7 +69,29 @@ def paired_runs(
                 start = resize(saved_finer, finer_grid)
                 finer = Adams(start, torus, FINER_STEP * h, nonlinearity, t)
             t, saved, saved_finer = stop, state, finer.at(stop)
-            yield t, saved_finer, _largest(saved_finer - resize(state, finer_grid), psi_hat)
+            gap = _largest(saved_finer - resize(state, finer_grid), psi_hat)
+            yield t, saved_finer, gap
+
+
+def escaping(psi_hat: Tensor, torus: Torus, nonlinearity: Nonlinearity, duration: float) -> float:
+    """Estimate the relative size that the modes beyond the grid would reach within `duration`.
+
+    Two runs can miss the same resonance, if it lies beyond both their grids and the spectrum has
+    gaps. So find the force on each outer mode, and how fast it turns under the linear flow: a
+    force F that turns at the rate Ω builds up at most F min(duration, 2/Ω).
+    """
+    shape = psi_hat.shape[1:]
+    wide = resize(psi_hat.to(torch.complex128), [2 * n for n in shape])
+    lam = torus.eigenvalues_for(wide)
+    force = nonlinear_term(wide, torus.ndim, nonlinearity)
+    turning = torch.zeros_like(force.real)
+    for delay in (2 / lam.max().item(), 9 / lam.max().item()):  # one alone may be fooled by chance
+        phase = torch.exp(-1j * delay * lam)
+        change = nonlinear_term(phase * wide, torus.ndim, nonlinearity) - phase * force
+        turning = torch.maximum(turning, density(change) / delay**2)
+    rate = (turning / density(force).clamp(min=1e-300)).sqrt()
+    response = force * (2 / rate).clamp(max=duration)
+    return _largest(response - resize(resize(response, shape), wide.shape[1:]), psi_hat)
 
 
 def _largest(part: Tensor, whole: Tensor) -> float:
@@ -109,10 +132,10 @@ def _first_guess(
         beyond = by_size.flip(1).cumsum(1)  # mass at or above each size, from the top down
         bulk, band = (
             max(int((beyond > level**2 * beyond[:, -1:]).sum(1).max()) - 1, 0)
-            for level in (0.3, targets.tail)
+            for level in (0.3, targets.dropped)
         )
-        grid.append(_fast_size(max(targets.padding * max(6 * bulk + 2, 8), 2 * band + 4)))
+        grid.append(_fast_size(targets.padding * max(6 * bulk + 2, 2 * band + 4, 8)))
         frequency += weight * bulk**2
     psi = from_coefficients(psi_hat, ndim=torus.ndim)
-    potential = torch.as_tensor(nonlinearity(density(psi))).abs().max().item()
-    return grid, 0.25 / (frequency + 5 * potential)
+    strongest = potential(psi, nonlinearity).abs().max().item()
+    return grid, 0.25 / (frequency + 5 * strongest)

@@ -14,7 +14,7 @@ class Trajectories:
 
     def __init__(self, psi: Field, torus: Torus, dt: float = DT) -> None:
         require_torus(torus)
-        self.psi = as_field(psi, torus.ndim).resolve_conj()
+        self.psi = as_field(psi, torus.ndim).detach().resolve_conj()
         if self.psi.ndim != torus.ndim + 2 or self.psi.shape[1] < 2:
             raise ValueError(
                 "trajectories have shape [samples, times, *grid] with at least two times, "

@@ -83,7 +83,7 @@ class FNO(nn.Module):
         size = 8 * (modes + 1) * (2 * modes + 1) * width**2 * depth
         require_memory("this FNO", size, torch.device("cpu"))
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+            torch.default_generator.manual_seed(require_integer("seed", seed, 0))
             self.lift = nn.Linear(2 + self.conditioned, width)
             self.layers = nn.ModuleList(FourierLayer(modes, width) for _ in range(depth))
             self.activation = ACTIVATIONS[activation]()

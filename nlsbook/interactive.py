@@ -16,12 +16,17 @@ _MOVE = (
 )
 
 
+def _short(value: Any) -> str:
+    value = value.item() if hasattr(value, "item") else value
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def slider(
     draw: Callable[[Any], object],
     values: Iterable[Any],
     label: str,
     *,
-    text: Callable[[Any], str] = "{:.4g}".format,
+    text: Callable[[Any], str] = _short,
     start: int = 0,
     alt: str = "",
 ) -> None:

@@ -17,6 +17,13 @@ def cubic(rho: Tensor) -> Tensor:
     return rho
 
 
+def potential(psi: Tensor, nonlinearity: Nonlinearity) -> Tensor:
+    """V(|ψ|²) at each grid point, even if `nonlinearity` returns a plain constant."""
+    rho = density(psi)
+    values = nonlinearity(rho)
+    return values.expand_as(rho) if isinstance(values, Tensor) else torch.full_like(rho, values)
+
+
 def nonlinear_term(
     psi_hat: Tensor, ndim: int, nonlinearity: Nonlinearity = cubic, dealias: str = "none"
 ) -> Tensor:
@@ -27,7 +34,7 @@ def nonlinear_term(
         if nonlinearity is cubic:  # staying complex is twice as fast as forming the density
             term = psi.conj_physical().mul_(psi).mul_(psi)
         else:
-            term = nonlinearity(density(psi)) * psi
+            term = potential(psi, nonlinearity) * psi
         return torch.fft.fftn(term, dim=axes, norm="forward")
 
     shape = psi_hat.shape[-ndim:]

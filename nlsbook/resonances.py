@@ -82,6 +82,8 @@ def resonant_levels(
         ``levels[m, l]``, laid out like `coefficients`, with −1 for a mode that is never reached.
     """
     n = 2 * require_integer("band", band, 0) + 1
+    if isinstance(support, np.ndarray | Tensor):
+        support = support.tolist()
     if not isinstance(support, Sequence):
         line = range(-require_integer("support", support, 0), support + 1)
         support = [(m, ell) for m in line for ell in line]

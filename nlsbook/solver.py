@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .adams import Adams
-from .adaptive import FINER_STEP, Targets, paired_runs
-from .fields import Field, as_field, coefficients, density, from_coefficients, resize
+from .adaptive import FINER_STEP, Targets, escaping, paired_runs
+from .fields import Field, as_field, coefficients, from_coefficients, resize
 from .limits import require_finite, require_memory, require_positive
-from .nonlinear import Nonlinearity, cubic
+from .nonlinear import Nonlinearity, cubic, potential
 from .norms import relative_size
 from .progress import progress_bar
 from .torus import Torus, require_torus
@@ -38,7 +38,8 @@ def solve(
     """Solve the nonlinear Schrödinger equation to a given accuracy.
 
     The solver chooses its own grid and step, and runs a second, finer computation beside the
-    first. It returns the finer one only if the two agree to `tol` throughout.
+    first. It returns the finer one only if the two agree to `tol`
+    throughout. No gradients are recorded: for those, use `rollout` with `IFRK4`.
 
     Parameters
     ----------
@@ -157,12 +158,12 @@ def _checked(
 ) -> Iterator[tuple[float, Tensor]]:
     """Repeat the paired runs with tighter targets until they agree up to the last time."""
     end, wanted = times[-1], set(times)
-    rho = density(from_coefficients(psi_hat, ndim=torus.ndim))
-    potential = torch.as_tensor(nonlinearity(rho)).abs()
-    if not potential.isfinite().all():
+    _require_fit(psi_hat, psi_hat.shape[1:], 0, tol)
+    strength = potential(from_coefficients(psi_hat, ndim=torus.ndim), nonlinearity).abs()
+    if not strength.isfinite().all():
         raise SolveError("the nonlinearity is NaN or infinite on psi0")
     # Each step's error feeds the nonlinear term, for about this many radians in all.
-    exposure = 1 + end * potential.expand_as(rho).flatten(1).mean(1).max().item()
+    exposure = 1 + end * strength.flatten(1).mean(1).max().item()
     spent, cost, trusted = 0.0, 0.0, 0.0
 
     def plan(t: float, grid: Sequence[int], h: float) -> None:
@@ -176,19 +177,26 @@ def _checked(
                 "Ask for an earlier final time or a larger tol, or raise max_work."
             )
 
-    noise = torch.finfo(precision).eps  # the data's rounding error, which fills every mode
-    # The targets only steer: whatever they are, the gap between the runs decides.
+    noise = max(
+        torch.finfo(precision).eps, 2e-15
+    )  # the data's rounding error, which fills every mode
+    # The targets only steer: whatever they are, the two tests below decide.
     for attempt, strictness in enumerate([1, 1e-1, 1e-3, 1e-5, 1e-8]):
         targets = Targets(
-            correction=max(4 * strictness * tol / exposure, 1e-17),
-            tail=max(0.7 * strictness**0.5 * tol, noise),
+            correction=max(3 * strictness * tol / exposure, 1e-17),
+            tail=max(0.65 * strictness**0.7 * tol, noise),
+            dropped=max(0.15 * strictness**0.7 * tol, noise),
             padding=1.4**attempt,
         )
         # Many GPUs are slow in double precision, which a loose tolerance does not need.
         start, before = psi_hat.to(precision) if strictness * tol >= 1e-4 else psi_hat, 0.0
-        for t, state, gap in paired_runs(start, torus, times, targets, nonlinearity, plan):
+        runs = paired_runs(start, torus, times, targets, nonlinearity, plan)
+        for count, (t, state, gap) in enumerate(runs, start=1):
             spent, before = spent + cost * (t - before), t
             if not gap <= tol:
+                break
+            due = t == end or count in (4, 16, 64) or count % 256 == 0  # it costs a dozen steps
+            if due and not escaping(state, torus, nonlinearity, end) <= tol / 2:
                 break
             if t in wanted:
                 _require_fit(state, psi_hat.shape[1:], t, tol)

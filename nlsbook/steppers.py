@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .fields import Field, as_field, coefficients, density, from_coefficients
+from .fields import Field, as_field, coefficients, from_coefficients
 from .limits import require_choice, require_integer, require_positive
-from .nonlinear import DEALIASING, Nonlinearity, cubic, nonlinear_term
+from .nonlinear import DEALIASING, Nonlinearity, cubic, nonlinear_term, potential
 from .torus import Torus, require_torus
 
 
@@ -101,7 +101,7 @@ class Strang(Pseudospectral):
         change, ndim = drift * u, torus.ndim
         if self.dealias == "none":
             psi = from_coefficients(u + change, ndim=ndim)
-            angle = h * self.nonlinearity(density(psi))
+            angle = h * potential(psi, self.nonlinearity)
             turn = torch.complex(-2 * torch.sin(angle / 2) ** 2, -torch.sin(angle))  # e^(−iθ) − 1
             change = change + coefficients(turn * psi, ndim=ndim)
         else:

@@ -62,10 +62,10 @@ def write_tensors(
     path: PathLike, kind: str, tensors: dict[str, Tensor], header: dict[str, Any]
 ) -> None:
     """Replace `path` in one move, so that a killed process never leaves half a file there."""
-    path = Path(path)
+    path = Path(path).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     metadata = {"nlsbook": json.dumps({"kind": kind, "version": FORMAT_VERSION, **header})}
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder, path.name)
         partial.write_bytes(safetensors.torch.save(tensors, metadata))
@@ -74,7 +74,7 @@ def write_tensors(
 
 def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     try:
-        with safe_open(path, framework="pt") as file:
+        with safe_open(Path(path).expanduser(), framework="pt") as file:
             header = json.loads((file.metadata() or {}).get("nlsbook", "{}"))
             # Cloned, since the file's own tensors are mapped from a file that may be replaced.
             tensors = {name: torch.clone(file.get_tensor(name)) for name in list(file.keys())}

@@ -55,6 +55,7 @@ class Torus:
         if len({len(column) for column in columns if column.ndim}) > 1:
             raise ValueError("the lists of weights have different lengths")
         self.weights = torch.stack(torch.broadcast_tensors(*columns), dim=-1)
+        self._standard = len(columns) == 2 and bool((columns[0] == 1).all())
         # The weights as they were written, one row a sample, for exact arithmetic.
         written = [np.array(weight, dtype=object) for weight in plain]
         self._written: np.ndarray | None = np.stack(np.broadcast_arrays(*written), axis=-1)
@@ -67,13 +68,13 @@ class Torus:
     @property
     def omega2(self) -> Tensor:
         """ω² of a two-dimensional torus: a scalar, or one value a sample."""
-        if self.ndim != 2:
-            raise ValueError(f"omega2 belongs to a 2-D torus, and this one is {self.ndim}-D")
-        return self.weights[..., 1] / self.weights[..., 0]
+        if not self._standard:
+            raise ValueError(f"omega2 belongs to a 2-D torus whose first weight is 1, not {self}")
+        return self.weights[..., 1]
 
     def exact_omega4(self) -> Fraction:
         """The exact square of ω², from the way that ω² was written."""
-        if self.weights.shape != (2,) or self._written is None or self._written[0] != 1:
+        if not self._standard or self.weights.ndim > 1 or self._written is None:
             raise ValueError(f"resonances need one 2-D torus, Torus(omega2), not {self}")
         return exact_square(self._written[1])
 
@@ -117,9 +118,11 @@ class Torus:
         """The torus of the chosen samples."""
         if self.weights.ndim == 1:
             return self
-        if self._written is None or isinstance(samples, Tensor):
-            return self._with(self.weights[samples])
-        return self._with(self.weights[samples], self._written[samples])
+        weights = self.weights[samples]
+        if self._written is None or (isinstance(samples, Tensor) and samples.ndim):
+            return self._with(weights)  # reading a batch of indices would stall a GPU
+        index = int(samples) if isinstance(samples, Tensor) else samples
+        return self._with(weights, self._written[index])
 
     __iter__ = None  # indexing a single torus never runs out, so it must not pass for a list
 
@@ -130,7 +133,7 @@ class Torus:
 
     def __repr__(self) -> str:
         columns = [column.tolist() for column in self.weights.unbind(-1)]
-        if self.ndim == 2 and (self.weights[..., 0] == 1).all():
+        if self._standard:
             return f"Torus({columns[1]})"
         return f"Torus.box({', '.join(map(str, columns))})"
 

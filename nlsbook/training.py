@@ -2,6 +2,7 @@
 
 import copy
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ SCHEDULES = {
     "halving": lambda done: 0.5 ** int(4 * done),
 }
 LOSSES = ("relative", "mse")
+# What each model was before an interrupted run changed it, so that the same call can resume.
+_unfinished: WeakKeyDictionary[nn.Module, list[str]] = WeakKeyDictionary()
 
 
 def train(
@@ -80,13 +83,15 @@ def train(
     model.to(device)
     if callable(standardise := getattr(model, "standardise", None)):
         standardise(mean, std)
+    if validation:
+        one_step_error(model.eval(), validation, most=1)  # fail now, not after a round
     best = copy.deepcopy(model)
     adam = adam_for(model, lr)
     history: History = {"step": [], "training": []} | ({"validation": []} if validation else {})
     parts = nn.ModuleList([model, best])
     run = {
         "settings": [steps, batch_size, lr, schedule, loss, rotate, rounds, int(seed)],
-        "model": [repr(model), f"{sum(w.abs().sum().item() for w in model.parameters()):.4e}"],
+        "model": _unfinished.setdefault(model, _identity(model)),
         "data": [_fingerprint(data), validation and _fingerprint(validation)],
     }
     if checkpoint:
@@ -130,6 +135,7 @@ def train(
             bar.set_postfix_str(f"error {history['training'][-1]:.2e}", refresh=False)
     model.load_state_dict(best.state_dict())
     model.eval().zero_grad()
+    del _unfinished[model]
     return history
 
 
@@ -153,6 +159,11 @@ def one_step_error(model: nn.Module, data: Trajectories, most: int = 1024) -> fl
         before, after, torus = data.pairs(pick)
         errors.append(relative_error(model(before, torus), after, ndim=torus.ndim))
     return torch.cat(errors).mean().item()
+
+
+def _identity(model: nn.Module) -> list[str]:
+    total = sum(weight.detach().cpu().real.double().sum().item() for weight in model.parameters())
+    return [repr(model), f"{total:.4e}"]
 
 
 def _fingerprint(data: Trajectories) -> list[str]:

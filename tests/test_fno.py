@@ -90,3 +90,5 @@ def test_bad_settings():
         nb.FNO(modes=1000, width=1000)
     with pytest.raises(ValueError, match="2-D torus"):
         nb.FNO(2, 4, 1)(noise(6, 6, 6), nb.Torus.box(1, 1, 1))
+    with pytest.raises(ValueError, match="first weight is 1"):
+        nb.FNO(2, 4, 1)(noise(6, 6), nb.Torus.box(2, 2))

@@ -92,7 +92,7 @@ def test_a_galilean_boost():
         pytest.param(nb.random_phase(96, ndim=1, size=5), (1,), 2, id="1-D"),
         pytest.param(nb.random_phase(20, ndim=3, band=1), (0.5, 1, 2), 0.2, id="3-D"),
         pytest.param(3 * wave((256,), 10).real, (1,), 0.2, id="gaps in the spectrum"),
-        pytest.param(wave((128,), 0) + 0.01 * wave((128,), 15), (1,), 1, id="weak, far wave"),
+        pytest.param(wave((128,), 0) + 0.05 * wave((128,), 15), (1,), 1, id="weak, far wave"),
         pytest.param(torch.exp(8 * wave((128,), 1).real - 7), (1,), 1, id="a bump"),
     ],
 )
@@ -127,6 +127,27 @@ def test_a_loose_tolerance_is_met_in_single_precision():
     psi0, torus = nb.random_phase(32, 2, dtype=torch.complex64), nb.Torus([1, 2])
     loose, tight = (nb.solve(psi0, torus, [10 * nb.T_F], tol=tol) for tol in (1e-4, 5e-6))
     assert nb.relative_error(loose, tight).max() < 1e-4
+
+
+@pytest.mark.slow
+def test_a_resonance_far_beyond_the_data_is_not_missed():
+    ripples = wave((64, 64), 5, 5) + wave((64, 64), 5, -5)  # with (0, 0), they drive (10, 0)
+    for weak in (0.004, 0.001):
+        psi0 = 0.3 * (1 + weak * ripples)
+        expected = nb.resample(nb.IFRK4(20, 6000)(nb.resample(psi0, 36), nb.Torus(1)), 64)
+        assert abs(nb.coefficients(expected)[10, 0]) > 5e-7
+        assert nb.relative_error(nb.solve(psi0, nb.Torus(1), [20])[0], expected) < 1e-6
+
+
+def test_a_constant_potential():
+    psi = nb.solve(wave((8, 8), 1, 0), TORUS, [1], nonlinearity=lambda rho: 2)
+    close(psi, wave((8, 8), 1, 0) * np.exp(-3j), 1e-6)
+
+
+def test_the_integrator_does_not_drift_in_single_precision():
+    psi0 = nb.random_phase(16)
+    single, double = (nb.integrate(psi, TORUS, [50], 0.008) for psi in (psi0.cfloat(), psi0))
+    assert nb.relative_error(single, double) < 5e-5
 
 
 def test_another_nonlinearity():
@@ -193,6 +214,7 @@ def test_sensitive_dynamics_are_refused():
         ({"times": [math.nan]}, ValueError, "finite"),
         ({"times": 1.0}, ValueError, "1-D list"),
         ({"times": []}, ValueError, "non-empty"),
+        ({"psi0": noise(64, 64)}, nb.SolveError, "does not fit.*at t = 0,"),
         ({"tol": 0}, ValueError, "tol"),
         ({"psi0": torch.ones(8, 8), "tol": 1e-9}, ValueError, "complex64"),
         ({"nonlinearity": lambda rho: rho / 0}, nb.SolveError, "nonlinearity"),

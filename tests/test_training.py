@@ -40,8 +40,10 @@ def test_conditioning_is_what_tells_the_tori_apart(data):
 
 
 @pytest.mark.parametrize("loss", ["relative", "mse"])
-def test_a_perfect_predictor_scores_zero(data, loss):
-    history = nb.train(Exact(), data, 4, validation=data, loss=loss, rounds=2)
+def test_a_perfect_predictor_scores_zero(data, loss, tmp_path):
+    options = {"validation": data, "loss": loss, "rounds": 2, "checkpoint": tmp_path / "run"}
+    history = nb.train(Exact(), data, 4, **options)
+    assert nb.train(Exact(), data, 4, **options) == history  # complex weights resume too
     assert history["step"] == [2, 4]
     assert max(history["training"] + history["validation"]) < 1e-6
 
@@ -73,7 +75,8 @@ def test_the_best_round_on_validation_data_is_kept(data):
     assert min(history["validation"]) < history["validation"][-1]
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("fresh", [True, False])
+def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch, fresh):
     whole, resumed = small(), small()
     options = {"steps": 40, "rounds": 4, "validation": data}
     expected = nb.train(whole, data, **options)
@@ -83,7 +86,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypa
         step = torch.optim.Adam.step
         patch.setattr(torch.optim.Adam, "step", lambda adam: (next(calls), step(adam)))
         with pytest.raises(StopIteration):
-            nb.train(small(), data, **options)
+            nb.train(resumed, data, **options)
+    if fresh:
+        resumed = small()
     assert nb.train(resumed, data, **options) == expected
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 

@@ -1,4 +1,5 @@
 import statistics
+from pathlib import Path
 
 import pytest
 import torch
@@ -29,3 +30,11 @@ def test_the_prediction_is_the_same_on_any_grid(shape):
 def test_unknown_names_list_the_known_ones():
     with pytest.raises(ValueError, match="one of 'fno'"):
         nb.pretrained("../fno")
+
+
+def test_the_results_page_quotes_the_record():
+    page = (Path(__file__).parents[1] / "book" / "results.md").read_text(encoding="utf-8")
+    tests = nb.recorded("fno")["test"].values()
+    for name, summary in [("Mean", statistics.mean), ("Worst", max), ("Best", min)]:
+        figures = " | ".join(f"{summary(test['error']):.4f}" for test in tests)
+        assert f"| {name} error | {figures} |" in page

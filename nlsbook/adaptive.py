@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .adams import ORDER, Adams
 from .fields import density, from_coefficients, resize, wavenumbers
+from .limits import require_memory
 from .nonlinear import Nonlinearity, nonlinear_term, potential
 from .norms import relative_size
 from .torus import Torus
@@ -69,8 +70,7 @@ def paired_runs(
                 start = resize(saved_finer, finer_grid)
                 finer = Adams(start, torus, FINER_STEP * h, nonlinearity, t)
             t, saved, saved_finer = stop, state, finer.at(stop)
-            gap = _largest(saved_finer - resize(state, finer_grid), psi_hat)
-            yield t, saved_finer, gap
+            yield t, saved_finer, _largest(saved_finer - resize(state, finer_grid), psi_hat)
 
 
 def escaping(psi_hat: Tensor, torus: Torus, nonlinearity: Nonlinearity, duration: float) -> float:
@@ -81,6 +81,7 @@ def escaping(psi_hat: Tensor, torus: Torus, nonlinearity: Nonlinearity, duration
     force F that turns at the rate Ω builds up at most F min(duration, 2/Ω).
     """
     shape = psi_hat.shape[1:]
+    require_memory("the check", 128 * 2**torus.ndim * psi_hat.numel(), psi_hat.device)
     wide = resize(psi_hat.to(torch.complex128), [2 * n for n in shape])
     lam = torus.eigenvalues_for(wide)
     force = nonlinear_term(wide, torus.ndim, nonlinearity)

@@ -1,9 +1,12 @@
 import re
+import warnings
 from pathlib import Path
 
+import matplotlib
 import nbformat
 import pytest
 
+from benchmarks.gpu import CELL
 from nlsbook.course.cache import cache_folder
 from nlsbook.course.chapters import read_pages
 from nlsbook.course.markdown import Converter
@@ -50,6 +53,22 @@ def test_the_reader_gets_stubs_and_the_solved_notebook_solutions(exported, page)
     for edition, solutions in [("", 0), ("solved", exercises)]:
         text = "\n".join(exported(page, edition, "markdown"))
         assert (text.count("### Exercise"), text.count("**Solution.**")) == (exercises, solutions)
+
+
+def test_the_gpu_command_finds_the_same_code():
+    for page in PAGES:
+        found = CELL.findall(page.path.read_text(encoding="utf-8"))
+        assert [code.strip() for code in found] == [cell.source for cell in page.code_cells]
+
+
+@pytest.mark.slow
+def test_a_readers_notebook_runs_with_its_exercises_unsolved(exported, capsys):
+    page, namespace = next(page for page in PAGES if page.path.stem == "05-aliasing"), {}
+    with matplotlib.rc_context({"backend": "agg"}), warnings.catch_warnings(action="ignore"):
+        for code in exported(page, "", "code"):
+            exec(code, namespace)
+    namespace["plt"].close("all")
+    assert capsys.readouterr().out.count("not attempted yet") == len(page.exercises)
 
 
 def test_references_become_plain_text():

@@ -38,8 +38,8 @@ def solve(
     """Solve the nonlinear Schrödinger equation to a given accuracy.
 
     The solver chooses its own grid and step, and runs a second, finer computation beside the
-    first. It returns the finer one only if the two agree to `tol`
-    throughout. No gradients are recorded: for those, use `rollout` with `IFRK4`.
+    first. It returns the finer one only if the two agree to `tol` throughout. No gradients
+    are recorded: for those, use `rollout` with `IFRK4`.
 
     Parameters
     ----------
@@ -177,9 +177,7 @@ def _checked(
                 "Ask for an earlier final time or a larger tol, or raise max_work."
             )
 
-    noise = max(
-        torch.finfo(precision).eps, 2e-15
-    )  # the data's rounding error, which fills every mode
+    noise = max(torch.finfo(precision).eps, 2e-15)  # the data's rounding error fills every mode
     # The targets only steer: whatever they are, the two tests below decide.
     for attempt, strictness in enumerate([1, 1e-1, 1e-3, 1e-5, 1e-8]):
         targets = Targets(
